@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <tuple>
+
 #include "base/process.hpp"
 #include "base/sandbox_layout.hpp"
 #include "base/text.hpp"
@@ -11,6 +13,9 @@
 namespace paddock::box_files {
 
 namespace {
+
+constexpr std::size_t max_output_bytes = 256 * MiB;
+constexpr std::size_t most_packed_file_bytes = MiB;
 
 class BoxGit {
  public:
@@ -23,20 +28,29 @@ class BoxGit {
   /// Gives the line that it prints.
   Result<std::string> run(const std::vector<std::string>& arguments, std::string_view input = {},
                           const Path& index = {}) const {
+    const auto output = TRY(output_of(arguments, input, index));
+    return std::string(trim(output));
+  }
+
+  Result<std::string> output_of(const std::vector<std::string>& arguments, std::string_view input = {},
+                                const Path& index = {}) const {
     TRY(write_file(input_, input));
     const auto in = TRY(open_file(input_, O_RDONLY));
     const auto errors = TRY(open_file(errors_, O_WRONLY | O_CREAT | O_TRUNC));
-    std::vector<std::string> environment{"GIT_DIR=.git", "LC_ALL=C"};
-    if (!index.empty()) environment.push_back("GIT_INDEX_FILE=" + index.string());
+    auto git = program(arguments, {in.get(), -1, errors.get()});
+    if (!index.empty()) git.environment->push_back("GIT_INDEX_FILE=" + index.string());
+    if (auto ran = TRY(capture_output(git, max_output_bytes)); ran.status == 0) return std::move(ran.output);
+    return failure(formatted("git {}: {}", arguments.front(), trim(read_file(errors_, MiB).value_or("it failed"))));
+  }
+
+  Program program(const std::vector<std::string>& arguments, std::vector<int> descriptors) const {
     Program git{.argv = {program_, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false", "-c",
                          "user.name=paddock", "-c", "user.email=paddock@localhost", "-c", "init.defaultBranch=main"},
-                .environment = std::move(environment),
+                .environment = std::vector<std::string>{"GIT_DIR=.git", "LC_ALL=C"},
                 .folder = workspace_,
-                .descriptors = {in.get(), -1, errors.get()}};
+                .descriptors = std::move(descriptors)};
     git.argv.insert(git.argv.end(), arguments.begin(), arguments.end());
-    if (const auto ran = TRY(capture_output(git, MiB)); ran.status == 0) return std::string(trim(ran.output));
-    const auto& command = arguments.at(arguments.front() == "-c" ? 2 : 0);
-    return failure(formatted("git {}: {}", command, trim(read_file(errors_, MiB).value_or("it failed"))));
+    return git;
   }
 
  private:
@@ -49,6 +63,23 @@ Result<> start_repository(const BoxGit& git, const Path& workspace) {
   TRY(git.run({"config", "user.email", "agent@localhost"}));
   TRY(make_folders(workspace / ".git/info", 0755));
   return write_file(workspace / ".git/info/exclude", "node_modules\n.venv\n__pycache__/\n", 0644);
+}
+
+/// Puts the small files that `git add` is about to take into one pack. It would write each to a file of its own, and
+/// its own way to a pack, `core.bigFileThreshold`, compares each object with all before it.
+Result<> pack_small_files(const BoxGit& git, const Path& workspace) {
+  const auto listed = TRY(git.output_of({"ls-files", "--others", "--exclude-standard", "-z"}));
+  auto pipe = TRY(make_pipe());
+  const auto packer = TRY(start_program(git.program({"fast-import", "--depth=0"}, {pipe.reader.get(), -1, -1})));
+  pipe.reader.reset();
+  for (const auto path : split(listed, '\0')) {
+    if (std::error_code ignored; is_symlink(workspace / path, ignored)) continue;
+    const auto content = read_file(workspace / path, most_packed_file_bytes);
+    if (content && !write_all(pipe.writer.get(), formatted("blob\ndata {}\n{}\n", content->size(), *content))) break;
+  }
+  pipe.writer.reset();
+  wait_for_exit(packer);
+  return {};
 }
 
 /// Not by `git commit`, which would read every file to refresh a new index.
@@ -76,8 +107,9 @@ Result<> commit_paths(const Path& workspace, const Path& own_folder, const std::
   const std::vector<std::string> add{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"};
   if (!has_repository(workspace)) {
     TRY(start_repository(git, workspace));
-    // Git writes what it takes for big files to one pack, and every other to a file of its own.
-    TRY(git.run({"-c", "core.bigFileThreshold=1", "add", "--all"}));
+    // It only saves time and room.
+    std::ignore = pack_small_files(git, workspace);
+    TRY(git.run({"add", "--all"}));
     TRY(git.run(add, listed));
     return commit_index(git, {});
   }

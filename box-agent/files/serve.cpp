@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <tuple>
 
 #include "base/frames.hpp"
@@ -193,6 +194,8 @@ class FileServer {
 }  // namespace
 
 int serve(const Path& workspace, const Path& own_folder) {
+  // A git that stops reading must not end this too.
+  std::signal(SIGPIPE, SIG_IGN);
   FileServer server(workspace, own_folder);
   FrameReader reader(filetree::max_request_bytes);
   while (const auto request = receive_message<Request>(STDIN_FILENO, reader)) {

@@ -22,7 +22,9 @@ def big_project(paddock, folders):
         folder.mkdir(parents=True)
         for file in range(FILES_IN_EACH):
             (folder / f"source-{file}.ts").write_text(f"export const value = [{number}, {file}];\n" * 30)
-    for command in (["init", "--quiet"], ["-c", "core.bigFileThreshold=1", "add", "--all"]):
+    # Into packs, each of which costs git the square of its objects.
+    packing = ["-c", "core.bigFileThreshold=1", "-c", "pack.packSizeLimit=512k"]
+    for command in (["init", "--quiet"], [*packing, "add", "--all"]):
         subprocess.run(["git", *command], cwd=project.folder, check=True)
     return project
 

@@ -146,6 +146,18 @@ BOOST_AUTO_TEST_CASE(the_box_has_a_repository_of_its_own_whose_diff_is_the_agent
   BOOST_TEST(in_box("git status --porcelain; git log --format=%s") == "M  a\nSync from the host\nSync from the host\n");
 }
 
+BOOST_AUTO_TEST_CASE(the_first_commit_packs_the_small_files_and_misses_no_other) {
+  has_tools = true;
+  on_host(
+      "for n in $(seq 300); do echo $n >\" file $n\"; done; printf 'blob\\n\\0data 9' >odd; : >empty; ln -s odd link;"
+      "head -c 1100000 /dev/zero >large");
+  BOOST_TEST(join(sync().notes, "") == "");
+  BOOST_TEST(in_box("git status --porcelain; git fsck 2>&1; git ls-files | wc -l") == "304\n");
+  // The link, the large file, the tree and the commit are loose.
+  BOOST_TEST(in_box("git count-objects -v | grep -E '^(count|in-pack|packs):'") ==
+             "count: 4\nin-pack: 302\npacks: 1\n");
+}
+
 BOOST_AUTO_TEST_CASE(random_ignore_rules_leave_out_what_git_does) {
   std::mt19937 random(8);
   const auto pick = [&](const Names& words) { return words[random() % words.size()]; };
