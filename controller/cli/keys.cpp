@@ -30,6 +30,14 @@ Failure unreachable(const StateFolder& state, std::string_view cause) {
                  formatted("nothing was started; try again, and see {}", state.daemon_log().string()));
 }
 
+std::vector<std::string> secrets_of(const std::vector<ProviderKey>& keys) {
+  std::vector<std::string> secrets;
+  for (const auto& one : keys) {
+    if (!one.key.empty()) secrets.push_back(one.key);
+  }
+  return secrets;
+}
+
 /// A context's file may be too large to hold.
 Result<bool> file_holds_any(const Path& path, const std::vector<std::string>& keys) {
   const auto file = TRY(open_file(path, O_RDONLY));
@@ -82,7 +90,7 @@ Result<> refuse_keys_in_tasks(const wire::RunSpec& spec, std::vector<std::string
 
 }  // namespace
 
-Result<std::vector<ProviderKey>> resolve_keys(const Config& config, const wire::RunSpec& spec) {
+Result<std::vector<ProviderKey>> keys_of_entrants(const Config& config, const wire::RunSpec& spec) {
   std::set<std::string> providers;
   for (const auto& entrant : players_of(spec)) {
     if (calls_a_provider(spec, entrant)) providers.insert(entrant.model().provider());
@@ -93,7 +101,6 @@ Result<std::vector<ProviderKey>> resolve_keys(const Config& config, const wire::
     return keys;
 
   forbid_memory_dumps();
-  std::vector<std::string> secrets;
   for (const auto& name : providers) {
     const auto provider = config.providers.find(name);
     if (provider == config.providers.end()) {
@@ -101,12 +108,21 @@ Result<std::vector<ProviderKey>> resolve_keys(const Config& config, const wire::
                        "put its [providers] table back");
     }
     auto key = TRY(resolve_key(provider->second));
-    if (!key.empty()) secrets.push_back(key);
     keys.push_back({provider->second, std::move(key)});
   }
-  for (const auto& entrant : players_of(spec)) TRY(refuse_keys_in_agent(entrant.agent(), secrets));
-  TRY(refuse_keys_in_task_env(spec, secrets));
-  TRY(refuse_keys_in_tasks(spec, secrets));
+  for (const auto& entrant : players_of(spec)) TRY(refuse_keys_in_agent(entrant.agent(), secrets_of(keys)));
+  return keys;
+}
+
+Result<> refuse_keys_in_work(const wire::RunSpec& spec, const std::vector<ProviderKey>& keys) {
+  if (keys.empty()) return {};
+  TRY(refuse_keys_in_task_env(spec, secrets_of(keys)));
+  return refuse_keys_in_tasks(spec, secrets_of(keys));
+}
+
+Result<std::vector<ProviderKey>> resolve_keys(const Config& config, const wire::RunSpec& spec) {
+  auto keys = TRY(keys_of_entrants(config, spec));
+  TRY(refuse_keys_in_work(spec, keys));
   return keys;
 }
 

@@ -49,7 +49,6 @@ Result<Path> project_folder_of(const Invocation& call) {
 
 Result<> add_project(const Invocation& call, const Home& home, const Config& config, Console& console,
                      wire::RunSpec& spec) {
-  const auto goal = TRY(goal_of(call));
   // A dry run makes and starts no box, so it reads the project that the box would be given.
   const bool opens_box = call.has("--box") && !call.has("--dry-run");
   const auto boxed = opens_box ? std::optional(TRY(files_for_swarm(call, console))) : std::nullopt;
@@ -65,15 +64,14 @@ Result<> add_project(const Invocation& call, const Home& home, const Config& con
   }
   const auto name = folder.filename().string();
   task.set_name(check_name(name, {}) ? name : "project");
-  task.set_prompt(goal);
+  task.set_prompt(spec.project().prompt());
   seal_task(task, "swarm");
-  // No such suite exists: this only names the run in its evidence.
-  spec.set_suite(home.state.root / "swarm");
   spec.set_project_folder(folder);
   *spec.mutable_project() = std::move(task);
   return {};
 }
 
+/// All but the project's files.
 Result<wire::RunSpec> spec_of_mission(const Invocation& call, const Home& home, const Config& config,
                                       Console& console) {
   if (!call.has("MISSION")) {
@@ -96,7 +94,9 @@ Result<wire::RunSpec> spec_of_mission(const Invocation& call, const Home& home, 
     spec.mutable_caps()->set_run_micro_usd(file.mission.has_micro_usd() ? file.mission.micro_usd()
                                                                         : default_budget_micro_usd);
   }
-  TRY(add_project(call, home, config, console, spec));
+  spec.mutable_project()->set_prompt(TRY(goal_of(call)));
+  // No such suite exists: this only names the run in its evidence.
+  spec.set_suite(home.state.root / "swarm");
   for (const auto& secret : secret_files(config)) spec.add_hide(secret);
 
   const auto offer = call.has("--dry-run") ? InstallOffer{.only_look = true} : offer_to_install(call, console);
@@ -307,11 +307,14 @@ Result<int> swarm(const Invocation& call, Console& console) {
   }
   wire::Request request;
   auto& spec = *request.mutable_prepare() = TRY(spec_of_mission(call, home, config, console));
+  const auto keys = call.has("--dry-run") ? std::vector<ProviderKey>() : TRY(keys_of_entrants(config, spec));
+  // Last, so that no box is made or started for a mission that cannot run.
+  TRY(add_project(call, home, config, console, spec));
   if (call.has("--dry-run")) {
     preview_mission(spec, console);
     return 0;
   }
-  const auto keys = TRY(resolve_keys(config, spec));
+  TRY(refuse_keys_in_work(spec, keys));
   TRY(add_machine(call, home, console, spec));
   TRY(add_images(call, home.state, console, spec, {build_outline(spec.project())}));
   return MissionClient(TRY(Controller::join(home.state)), call, console).begin(request, keys);

@@ -270,3 +270,12 @@ def test_a_swarm_changes_the_box_and_its_result_is_pulled_like_any_other(paddock
     paddock("swarm", "--resume", run, expect=0)
     pulled = project("pull", "--json").json["files"]
     assert sorted(file["path"] for file in pulled) == ["draft", "old/notes.txt", "run me"]
+
+
+@pytest.mark.parametrize(("model", "said"), [("lab/small", "LAB_KEY"), ("lab/unheard-of", "unheard-of")])
+def test_a_swarm_that_cannot_run_makes_no_box(paddock, project, model, said):
+    with Team(paddock).provider:
+        del paddock.env["LAB_KEY"]
+        flags = ("--prompt", "Reach the goal.", "--model", model)
+        assert said in paddock("swarm", "pipeline", "--box", *flags, cwd=project.folder, expect=2).stderr
+    assert project("list", "--json").json["boxes"] == []
