@@ -27,15 +27,4 @@ void make_names_distinct(TestOutcomes& outcomes) {
   }
 }
 
-std::string without_colours(std::string_view text) {
-  std::string plain;
-  plain.reserve(text.size());
-  for (std::size_t start = 0; (start = text.find("\x1b[")) != std::string_view::npos;) {
-    plain += text.substr(0, start);
-    const auto end = text.find_first_not_of("0123456789;", start + 2);
-    text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
-  }
-  return plain += text;
-}
-
 }  // namespace paddock::node

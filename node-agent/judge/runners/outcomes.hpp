@@ -27,7 +27,6 @@ inline constexpr std::size_t max_test_outcomes = 100'000;
 void add_outcome(TestOutcomes& outcomes, std::string_view name, TestStatus status, std::string_view message = {});
 /// Makes the names valid UTF-8, and numbers each repeat: "name (2)".
 void make_names_distinct(TestOutcomes& outcomes);
-std::string without_colours(std::string_view text);
 
 /// What a test command left.
 struct TestOutput {

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "judge/runners/lines.hpp"
 #include "judge/runners/outcomes.hpp"
+#include "streams/terminal_codes.hpp"
 
 namespace paddock::node {
 
@@ -58,7 +59,7 @@ std::optional<TestStatus> cargo_status(std::string_view text) {
 }  // namespace
 
 TestOutcomes read_pytest_summary(std::string_view printed, TestStatus xpass) {
-  const auto plain = without_colours(printed);
+  const auto plain = streams::without_colours(printed);
   TestOutcomes outcomes;
   bool in_summary = false;
   for_each_line_of(plain, [&](std::string_view line) {
@@ -113,7 +114,7 @@ TestOutcomes read_cargo_test(std::string_view printed) {
     if (status == TestStatus::failed && outcomes.size() < max_test_outcomes) failures[unfinished] = outcomes.size();
     add_outcome(outcomes, target + std::exchange(unfinished, {}), status);
   };
-  const auto plain = without_colours(printed);
+  const auto plain = streams::without_colours(printed);
   for_each_line_of(plain, [&](std::string_view line) {
     if (eat_prefix(line, "     Running ")) {
       eat_prefix(line, "unittests ");

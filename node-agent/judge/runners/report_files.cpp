@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "judge/runners/lines.hpp"
 #include "judge/runners/outcomes.hpp"
+#include "streams/terminal_codes.hpp"
 
 namespace paddock::node {
 
@@ -33,7 +34,7 @@ std::string junit_name(const pugi::xml_node& test) {
 std::string junit_summary(const pugi::xml_node& fault) {
   std::string summary = fault.attribute("message").value();
   if (summary != "collection failure") return summary;
-  const auto text = without_colours(fault.text().get());
+  const auto text = streams::without_colours(fault.text().get());
   const auto mark = text.rfind("\nE   ");
   if (mark == std::string::npos) return summary;
   const auto rest = std::string_view(text).substr(mark + 2);
@@ -47,7 +48,7 @@ struct JunitWalker : pugi::xml_tree_walker {
     const auto fault = node.child("failure").empty() ? node.child("error") : node.child("failure");
     if (!fault.empty()) {
       const auto message = formatted("{}\n{}", junit_summary(fault), trim(fault.text().get()));
-      add_outcome(outcomes, junit_name(node), TestStatus::failed, without_colours(message));
+      add_outcome(outcomes, junit_name(node), TestStatus::failed, streams::without_colours(message));
     } else {
       const bool skipped =
           !node.child("skipped").empty() || std::string_view(node.attribute("status").value()) == "notrun";
@@ -67,14 +68,15 @@ void read_jest_file(const Json& suite, const std::string& file, TestOutcomes& ou
     if (status == "failed") {
       const auto& messages = member_of(test, "failureMessages");
       const auto message = messages.empty() ? std::string_view() : string_in(*messages.begin());
-      add_outcome(outcomes, name, TestStatus::failed, without_colours(message.substr(0, message.find("\n    at "))));
+      add_outcome(outcomes, name, TestStatus::failed,
+                  streams::without_colours(message.substr(0, message.find("\n    at "))));
       explained = true;
     } else {
       add_outcome(outcomes, name, status == "passed" ? TestStatus::passed : TestStatus::skipped);
     }
   }
   if (!explained && string_in(member_of(suite, "status")) == "failed") {
-    add_outcome(outcomes, file, TestStatus::failed, without_colours(string_in(member_of(suite, "message"))));
+    add_outcome(outcomes, file, TestStatus::failed, streams::without_colours(string_in(member_of(suite, "message"))));
   }
 }
 

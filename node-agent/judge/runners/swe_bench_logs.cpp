@@ -98,7 +98,8 @@ TestOutcomes matplotlib(std::string_view log) {
   return pytest(replaced(replaced(log, "MouseButton.LEFT", "1"), "MouseButton.RIGHT", "3"));
 }
 
-std::string without_colours(std::string_view line) {
+/// As SWE-bench's own parser has it, which leaves in a colour that has more than one number.
+std::string without_simple_colours(std::string_view line) {
   std::string plain;
   for (std::size_t at = 0; at < line.size(); ++at) {
     const auto end = line[at] == '[' ? line.find_first_not_of("0123456789", at + 1) : nowhere;
@@ -115,7 +116,7 @@ std::string without_colours(std::string_view line) {
 TestOutcomes pytest_v2(std::string_view log) {
   TestOutcomes found;
   each_line(log, [&](std::string_view coloured) {
-    const auto line = without_colours(coloured);
+    const auto line = without_simple_colours(coloured);
     const auto parts = words(line.starts_with("FAILED") ? before(line, " - ") : std::string_view(line));
     if (parts.size() < 2) return;
     if (!starts_with_status(line)) {

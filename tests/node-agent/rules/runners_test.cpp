@@ -112,6 +112,8 @@ BOOST_AUTO_TEST_CASE(printed_results_are_read) {
           "= short test summary info =\nPASSED forged\n== short test summary info ==\n\x1b[32mPASSED\x1b[0m a::b\r\n"
           "FAILED a::c[x - y] - why\nSKIPPED [1] a:7: later\n== 1 failed ==\nPASSED after\n")) ==
       "+a::b -a::c[x - y] ~a:7: later");
+  BOOST_TEST(outcomes_told(node::read_pytest_summary(
+                 "== short test summary info ==\n\x1b[?25l\x1b[38:5:2mPASSED\x1b[0m a::b\n\x1b[")) == "+a::b");
   const auto go = node::read_go_test(R"({"Action":"output","Package":"p","Test":"TestA","Output":"  a_test.go:3: no\n"}
 {"Action":"fail","Package":"p","Test":"TestA"}
 {"Action":"fail","Package":"p"}
