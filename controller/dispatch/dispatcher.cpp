@@ -232,7 +232,7 @@ std::vector<std::pair<std::string, std::string>> Dispatcher::paused_providers() 
 
 void Dispatcher::advance() {
   for (auto ended = tries_.take_ended(); !ended.empty(); ended = tries_.take_ended()) {
-    for (auto& one : ended) settle(std::move(one));
+    for (auto& one : ended) settle(one);
   }
   for (auto& [id, run] : runs_) {
     if (!run.progress->stopping() || std::exchange(run.cancelled_tries, true)) continue;
@@ -247,7 +247,7 @@ void Dispatcher::advance() {
   if (has_use && !local.connected && world_.now() >= next_local_start_) world_.want_local_node();
 }
 
-void Dispatcher::settle(Tries::Ended ended) {
+void Dispatcher::settle(Tries::Ended& ended) {
   auto& run = runs_.at(ended.lease.run());
   --run.under_way;
   auto& end = ended.end;

@@ -88,7 +88,7 @@ class Dispatcher {
 
   /// The end of every public method.
   void advance();
-  void settle(Tries::Ended ended);
+  void settle(Tries::Ended& ended);
   void judge_node(const Tries::Ended& ended, const Outcome& outcome, StepEnd& end);
   void blame_node(const std::string& node, const std::string& task, std::string_view what);
   void judge_provider(Run& run, const Tries::Ended& ended, const std::optional<Outcome>& outcome, StepEnd& end);

@@ -30,6 +30,16 @@ std::size_t collect(const Channel& channel, bool errors, std::string& into) {
   return bytes;
 }
 
+/// -1 if the host gave none.
+int exit_status_of(const Channel& channel) {
+#if LIBSSH_VERSION_INT >= SSH_VERSION_INT(0, 11, 0)
+  std::uint32_t status = UINT32_MAX;
+  return ssh_channel_get_exit_state(channel.get(), &status, nullptr, nullptr) == SSH_OK ? static_cast<int>(status) : -1;
+#else
+  return ssh_channel_get_exit_status(channel.get());
+#endif
+}
+
 }  // namespace
 
 Session::~Session() {
@@ -133,7 +143,7 @@ Result<wire::SshAnswer> Session::run(const wire::SshCommand& command) {
       ssh_event_dopoll(events_, 100);
     }
   }
-  answer.set_status(ssh_channel_get_exit_status(channel.get()));
+  answer.set_status(exit_status_of(channel));
   return answer;
 }
 
