@@ -10,6 +10,8 @@ from support.cluster import Cluster
 from support.runner import Paddock
 
 TASKS = 100
+# It starts no interpreter, so that 100,000 trials fit in an hour.
+QUICK_TASK = {"run": "false", "cases": [{"stdout": "never"}]}
 
 
 @dataclass
@@ -27,12 +29,12 @@ def controller_cost(programs, folder, trials):
     """Of `idle`, in a new state folder. The controller is a service, so that it is still there to be measured."""
     folder.mkdir(mode=0o755)
     paddock = Paddock(programs, folder)
-    suite = [paddock.task(f"task-{number}") for number in range(TASKS)][0].parent
+    suite = [paddock.task(f"task-{number}", **QUICK_TASK) for number in range(TASKS)][0].parent
     cluster = Cluster(paddock).init()
     try:
         pid = cluster.controller.process.pid
         before = cpu_seconds(pid)
-        paddock("run", suite, "--agent", "idle", "--attempts", trials // TASKS, expect=0, seconds=3600)
+        paddock("run", suite, "--agent", "idle", "--attempts", trials // TASKS, expect=0, seconds=max(trials, 3600))
         seconds = cpu_seconds(pid) - before
         peak = next(line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith("VmHWM"))
         assert paddock("status", "--json").json["failed"] == trials
