@@ -6,12 +6,11 @@
 #include "base/glob.hpp"
 #include "base/text.hpp"
 #include "glob_reach.hpp"
+#include "proto/protection_limit.hpp"
 
 namespace paddock::guest {
 
 namespace {
-
-constexpr int max_protection_rules = 20'000;
 
 class ProtectionPlanner {
  public:
@@ -30,11 +29,7 @@ class ProtectionPlanner {
     const bool is_open = takes_new_files("");
     add_rule(workspace_.path(), is_open);
     TRY(visit("", is_open));
-    if (plan_.rules_size() <= max_protection_rules) return std::move(plan_);
-    return failure(
-        formatted("over {} read-only files lie beside those that an `editable` wildcard could match; name "
-                  "the editable files or folders more closely",
-                  max_protection_rules));
+    return std::move(plan_);
   }
 
  private:
@@ -82,6 +77,8 @@ class ProtectionPlanner {
   Result<> visit(const std::string& folder, bool is_open) {
     const auto names = TRY(list_folder(workspace_.path() / folder));
     for (const auto& name : names) {
+      // The node will refuse it.
+      if (plan_.rules_size() > max_protection_rules) break;
       const auto path = folder + name;
       const auto full = workspace_.path() / path;
       struct stat status{};

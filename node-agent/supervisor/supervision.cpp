@@ -7,6 +7,7 @@
 #include "drivers/audit.hpp"
 #include "drivers/finding.hpp"
 #include "drivers/layout.hpp"
+#include "proto/protection_limit.hpp"
 
 namespace paddock::node {
 
@@ -369,6 +370,14 @@ void Supervision::plan_protection() {
 
 Result<> Supervision::on_protection(const wire::Protection& protection) {
   if (protection.rules().empty()) return failure("a plan that protects nothing");
+  if (protection.rules_size() > max_protection_rules) {
+    const auto why = formatted(
+        "`readonly` would take over the limit of {} mounts, one for each file beside those that an `editable` wildcard "
+        "could match; name the editable files or folders more closely",
+        max_protection_rules);
+    lose(mishap("broken-task", why, false), Loss::given_files);
+    return {};
+  }
   protected_ = true;
   *record_.isolation.add_limits() = enforcement("writes", "mounts", protection.rules_size());
   sandbox_.protect(protection, [this, post = loop_.post] {
