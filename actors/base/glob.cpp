@@ -9,7 +9,30 @@
 
 namespace paddock {
 
+namespace {
+
+std::string_view take_name(std::string_view& path) {
+  const auto name = path.substr(0, path.find('/'));
+  path.remove_prefix(std::min(name.size() + 1, path.size()));
+  return name;
+}
+
+/// Most patterns of a long list are ruled out so, with no allocation.
+bool differs_before_any_wildcard(std::string_view pattern, std::string_view path) {
+  while (!pattern.empty()) {
+    const auto part = take_name(pattern);
+    if (part.empty() || part == ".") continue;
+    if (part == "**" || take_name(path) != part) {
+      return std::ranges::none_of(part, [](char c) { return c == '*' || c == '?' || c == '[' || c == '\\'; });
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
 bool path_matches(std::string_view pattern, std::string_view path) {
+  if (differs_before_any_wildcard(pattern, path)) return false;
   const auto names = split(path, '/');
   // reached[n]: the pattern so far can account for exactly the first n names.
   std::vector<bool> reached(names.size() + 1);

@@ -42,6 +42,12 @@ BOOST_AUTO_TEST_CASE(globs_keep_to_their_folders_unless_told_otherwise) {
   BOOST_TEST(path_matches("./src/", "src/x/a.c"));
   BOOST_TEST(!path_matches("src", "src2/a.c"));
   BOOST_TEST(path_matches("pages/[id].js", "pages/[id].js"));
+  BOOST_TEST(path_matches("/src//./a.c", "src/a.c"));
+  BOOST_TEST(path_matches("src/**", "src"));
+  BOOST_TEST(path_matches("**/a.c", "**/x/a.c"));
+  BOOST_TEST(path_matches("src/\\a.?", "src/a.c"));
+  BOOST_TEST(path_matches("\\a", "a"));
+  BOOST_TEST(!path_matches("src/a.c", "src"));
 }
 
 BOOST_AUTO_TEST_CASE(amounts_are_read_exactly_or_refused) {
