@@ -5,6 +5,7 @@
 #include "base/ip_address.hpp"
 #include "base/text.hpp"
 #include "cli/cluster_client.hpp"
+#include "cluster/roster.hpp"
 #include "pairing/target.hpp"
 #include "proto/roster_file.hpp"
 #include "reports/cluster_report.hpp"
@@ -12,8 +13,6 @@
 namespace paddock::cli {
 
 namespace {
-
-constexpr std::uint64_t most_typed_slots = 4096;
 
 bool can_name_a_node(const std::string& name) {
   return pairing::is_plain_name(name, "._-") && name.size() <= 63 && name != "local" && name != relay_name;
@@ -87,9 +86,9 @@ Result<> MemberChoice::read_flags(const Invocation& call) {
   }
   if (const auto typed = call.value("--slots")) {
     const auto slots = parse_unsigned(*typed);
-    if (!slots || *slots > most_typed_slots) {
+    if (!slots || *slots > max_slots) {
       return bad_input(formatted("--slots: {} is not a number of trials", in_quotes(*typed)),
-                       formatted("give from 1 to {}, or 0 for one for each core", most_typed_slots));
+                       formatted("give from 1 to {}, or 0 for one for each core", max_slots));
     }
     member_.set_slots(static_cast<std::uint32_t>(*slots));
   }

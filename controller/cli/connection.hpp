@@ -4,11 +4,9 @@
 
 #include "base/frames.hpp"
 #include "base/units.hpp"
+#include "proto/control_frames.hpp"
 
 namespace paddock::cli {
-
-/// As the controller has it.
-inline constexpr std::size_t max_frame_bytes = 256 * MiB;
 
 /// Messages to and from a daemon's Unix socket.
 class Connection {
@@ -37,7 +35,7 @@ class Connection {
   Result<bool> read_more(Clock::time_point deadline, int wake);
 
   Fd socket_;
-  FrameReader reader_{max_frame_bytes};
+  FrameReader reader_{max_control_frame_bytes};
 };
 
 }  // namespace paddock::cli

@@ -115,9 +115,10 @@ Failure Controller::lost(const Error& cause) {
 }
 
 Result<> Controller::send(const wire::Request& request) {
-  if (request.ByteSizeLong() > max_frame_bytes) {
-    return bad_input(formatted("the run's tasks and images take over {} to describe", format_size(max_frame_bytes)),
-                     "split the run with `--tasks`");
+  if (request.ByteSizeLong() > max_control_frame_bytes) {
+    return bad_input(
+        formatted("the run's tasks and images take over {} to describe", format_size(max_control_frame_bytes)),
+        "split the run with `--tasks`");
   }
   if (const auto sent = connection_.send(request); !sent) return lost(sent.error());
   return {};

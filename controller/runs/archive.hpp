@@ -4,13 +4,11 @@
 
 #include "base/home.hpp"
 #include "base/units.hpp"
+#include "proto/control_frames.hpp"
 #include "runs/planning.hpp"
 #include "store/store.hpp"
 
 namespace paddock {
-
-/// The most that one frame on the controller's socket may hold.
-inline constexpr std::size_t max_control_frame_bytes = 256 * MiB;
 
 /// Answers questions about runs, from a connection that never waits for the Recorder's.
 class Archive {

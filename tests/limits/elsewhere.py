@@ -94,7 +94,7 @@ ELSEWHERE = {
     ),
     "A message from a sandbox's guest": (named("actors/base/sandbox_layout.hpp", "max_frame_bytes"), FRAMES),
     "A message between a command and the controller": (
-        named("controller/runs/archive.hpp", "max_control_frame_bytes"),
+        named("actors/proto/control_frames.hpp", "max_control_frame_bytes"),
         FRAMES,
     ),
     "An upload by `--host`": (
