@@ -77,6 +77,7 @@ target_include_directories(bench-tui PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench-tui PRIVATE paddock_tui)
 
 add_executable(bench-empty bench/empty.cpp)
+add_executable(bench-bare bench/bare.cpp)
 
 add_executable(bench-relay bench/relay/clients.cpp bench/relay/connection.cpp bench/relay/main.cpp
                            bench/relay/servers.cpp)

@@ -1,4 +1,4 @@
 #include <iostream>
 
-// The floor for a program's start: one that loads the C++ library, as any does, and prints nothing.
+// A program that loads the C++ library, and prints nothing.
 int main() { std::cout.flush(); }

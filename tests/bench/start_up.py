@@ -21,6 +21,7 @@ def milliseconds_for(argv):
 def start_up(paddock, options):
     commands = {flag: [paddock.programs / "paddock", flag] for flag in ("--help", "--version")}
     commands["empty program"] = [paddock.programs / "bench-empty"]
+    commands["one with no C++ library"] = [paddock.programs / "bench-bare"]
     times = {name: [] for name in commands}
     for _ in range(options.rounds or 500 * options.scale):
         # A round is about as long as a time slice, so in a fixed order one command would meet most of the pauses.
