@@ -45,7 +45,9 @@ class ImageFolder {
 
   /// `docker save` links one layer to another, so links are followed as long as they stay inside.
   Result<Path> file(const std::string& name) const {
-    auto path = resolved(folder_ / name);
+    // Every part must be there, or a link after one that is not would go unseen. It is empty otherwise.
+    std::error_code ignored;
+    auto path = std::filesystem::canonical(folder_ / name, ignored);
     const auto status = status_of(path);
     if (is_within(path, folder_) && status && S_ISREG(status->st_mode)) return path;
     return bad_image(formatted("it names {}, which is not a file inside it", in_quotes(name)));

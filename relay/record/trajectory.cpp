@@ -15,14 +15,23 @@ namespace {
 constexpr std::size_t max_steps = 50'000;
 constexpr std::size_t max_step_bytes = 128 * MiB;
 constexpr std::size_t max_values_in_arguments = 10'000;
+/// With the levels around it, the trajectory stays within what `parse_json` reads back.
+constexpr std::size_t max_quoted_depth = 100;
 
 double usd(std::uint64_t micro_usd) { return static_cast<double>(micro_usd) / 1e6; }
+
+bool nests_within(const Json& value, std::size_t levels) {
+  if (!value.is_structured()) return true;
+  return levels > 0 &&
+         std::all_of(value.begin(), value.end(), [&](const Json& inner) { return nests_within(inner, levels - 1); });
+}
 
 /// ATIF wants an object, and a model may write anything.
 Json arguments_json(const std::string& text) {
   if (trim(text).empty()) return Json::object();
   if (most_values_in(text) <= max_values_in_arguments) {
-    if (auto parsed = parse_json(text); parsed && parsed->is_object()) return *std::move(parsed);
+    auto parsed = parse_json(text);
+    if (parsed && parsed->is_object() && nests_within(*parsed, max_quoted_depth)) return *std::move(parsed);
   }
   return {{"raw", text}};
 }
@@ -148,7 +157,11 @@ class Builder {
 
   void add_definitions(std::vector<Json> definitions) {
     for (auto& one : definitions) {
-      if (one.is_object() && defined_.insert(sha256(compact_json(one))).second) definitions_.push_back(std::move(one));
+      if (!one.is_object()) continue;
+      const auto text = compact_json(one);
+      if (!defined_.insert(sha256(text)).second) continue;
+      if (!nests_within(one, max_quoted_depth)) one = {{"raw", text}};
+      definitions_.push_back(std::move(one));
     }
   }
 

@@ -5,8 +5,9 @@ add_library(paddock_fuzz_targets OBJECT ${targets} fuzz.cpp mutator.cpp ${CMAKE_
                                         ${CMAKE_SOURCE_DIR}/controller/pairing/ssh/client_config.cpp)
 target_include_directories(paddock_fuzz_targets PUBLIC ${CMAKE_SOURCE_DIR}/tests)
 target_link_libraries(paddock_fuzz_targets PUBLIC
-  paddock_relay_record paddock_relay_playback paddock_judge paddock_machine paddock_egress_proxy paddock_upkeep
-  paddock_memory_index paddock_images paddock_agents paddock_shield paddock_desktop paddock_tui_screen)
+  paddock_relay_server paddock_judge paddock_machine paddock_egress_proxy paddock_upkeep
+  paddock_memory_index paddock_images paddock_agents paddock_shield paddock_desktop paddock_tui_screen
+  paddock_workspace paddock_remote)
 
 add_executable(fuzz driver.cpp)
 target_link_libraries(fuzz PRIVATE paddock_fuzz_targets)
