@@ -37,6 +37,11 @@ COMPLETIONS = {
     "agent install pi opencod": "agent install pi opencode",
     "doctor --driver proxmox-l": "doctor --driver proxmox-lxc",
     "box proxy-config cadd": "box proxy-config caddy",
+    "suite new task --kind ja": "suite new task --kind javascript",
+    "tui --tab fl": "tui --tab fleet",
+    "tui --palette=colour-blind-": "tui --palette=colour-blind-light",
+    "box kill job --signal KI": "box kill job --signal KILL",
+    "box checkpoint diff 1 la": "box checkpoint diff 1 last",
     "report --html my": "report --html my notes.html",
     "suite from-git proje": "suite from-git project",
     "suite from-git my": "suite from-git my",
@@ -86,6 +91,24 @@ def test_tab_completes_commands_flags_and_values(scratch, name):
     finally:
         shell.close()
     assert completed == COMPLETIONS
+
+
+@pytest.mark.parametrize(
+    ("command", "flag", "refused"),
+    [
+        ("suite new", "--kind", "paddock suite new task"),
+        ("shield", "--min-grade", "paddock shield"),
+        # `paddock tui` hands its flags to this, if it has a terminal.
+        ("tui", "--tab", "paddock-tui"),
+        ("tui", "--palette", "paddock-tui"),
+    ],
+)
+def test_the_values_that_are_offered_are_those_that_a_refusal_names(paddock, command, flag, refused):
+    program, *words = refused.split()
+    said = paddock(*words, flag, "zzzzzzzz", program=program, expect=2).stderr
+    named = re.split(", | or ", re.search(r"^hint: (?:give|the \w+ are) (.*)", said, re.MULTILINE)[1])
+    table = (MANUAL / "paddock.bash").read_text().partition(f"paddock {command}')")[2].partition(";;")[0]
+    assert re.search(rf"\[{flag}\]='none (.*?)'", table)[1].split() == named
 
 
 def test_every_command_has_a_page_with_each_of_its_flags(paddock):
