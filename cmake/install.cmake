@@ -44,6 +44,7 @@ install(DIRECTORY deploy/share/ DESTINATION share/paddock DIRECTORY_PERMISSIONS 
 
 install(FILES README.md LICENSE DESTINATION share/doc/paddock)
 install(DIRECTORY docs DESTINATION share/doc/paddock DIRECTORY_PERMISSIONS ${runnable})
+install(CODE "install_link(../../../paddock share/doc/paddock/deploy/share)") # Where the manual's links expect it.
 install(DIRECTORY ${manual}/man1 DESTINATION share/man DIRECTORY_PERMISSIONS ${runnable})
 install(FILES ${manual}/paddock.bash DESTINATION share/bash-completion/completions RENAME paddock)
 install(FILES ${manual}/paddock.fish DESTINATION share/fish/vendor_completions.d)

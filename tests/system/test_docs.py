@@ -4,24 +4,10 @@ import functools
 import re
 
 from support.folders import REPOSITORY, SHARE
+from support.markdown import FENCED, INLINE, broken_links, links_in, prose_of
 
 MANUAL = sorted((REPOSITORY / "docs").glob("*.md"))
 PAGES = [REPOSITORY / "README.md", *MANUAL, *sorted(SHARE.glob("examples/*/README.md"))]
-FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-INLINE = re.compile(r"`([^`]+)`")
-
-
-def prose_of(page):
-    return FENCED.sub("", page.read_text())
-
-
-def links_in(page):
-    return re.findall(r"\]\((?!https?://)([^)#]*)#?([^)]*)\)", INLINE.sub("", prose_of(page)))
-
-
-def anchors_of(page):
-    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def commands_in(page):
@@ -39,14 +25,7 @@ def commands_in(page):
 
 
 def test_every_link_leads_to_a_file_and_to_a_heading_in_it():
-    links = [(page, page.parent / path if path else page, anchor) for page in PAGES for path, anchor in links_in(page)]
-    assert len(links) > len(PAGES)
-    broken = [
-        f"{page.name}: {target.name}#{anchor}"
-        for page, target, anchor in links
-        if not target.exists() or (anchor and anchor not in anchors_of(target))
-    ]
-    assert not broken
+    assert not broken_links(PAGES)
 
 
 def test_the_index_leads_to_every_page():

@@ -9,6 +9,7 @@ import pytest
 from support.booted_host import booted
 from support.folders import SHARE
 from support.installing import BUILD, install, output_of, pack
+from support.markdown import broken_links
 from support.runner import PROGRAMS
 from support.waiting import wait_for
 
@@ -17,6 +18,11 @@ def files_in(folder):
     """Each one's bytes, and whether it can be run."""
     files = (path for path in folder.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
     return {path.relative_to(folder): (path.read_bytes(), bool(path.stat().st_mode & stat.S_IXUSR)) for path in files}
+
+
+def pages_in(prefix):
+    documents = prefix / "share/doc/paddock"
+    return [documents / "README.md", *documents.glob("docs/*.md")]
 
 
 @pytest.mark.ordinary_user
@@ -28,6 +34,7 @@ def test_a_staged_install_runs_for_another_user_after_it_is_moved(paddock, scrat
     assert set(PROGRAMS) <= set(os.listdir(prefix / "lib/paddock/bin"))
     assert files_in(prefix / "share/paddock") == files_in(SHARE)
     assert [path for path in prefix.rglob("*") if not path.resolve().is_relative_to(prefix)] == []
+    assert not broken_links(pages_in(prefix))
     for program in (prefix / "lib/paddock/bin").iterdir():
         assert not re.search(r"\(R(UN)?PATH\)", output_of("readelf", "--dynamic", program)), program
 
@@ -74,13 +81,15 @@ def test_every_file_is_compiled_with_the_stack_protector():
 
 
 @pytest.mark.full
-def test_the_package_names_what_it_needs(scratch):
+def test_the_package_names_what_it_needs_and_its_manual_has_no_broken_link(scratch):
     package = pack(scratch)
 
     needed = {entry.split()[0] for entry in output_of("dpkg-deb", "--field", package, "Depends").split(",")}
     assert {"bubblewrap", "python3", "libc6"} <= needed
     assert any(name.startswith("libcaf-core") for name in needed)
     assert not any(name.endswith("-dev") for name in needed)
+    output_of("dpkg-deb", "--extract", package, scratch / "root")
+    assert not broken_links(pages_in(scratch / "root/usr"))
 
 
 @pytest.fixture
