@@ -8,6 +8,7 @@ tests/system/test_frozen.py holds every later release to that. A release that ha
 import gzip
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -20,13 +21,17 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+import questions
+
 from support import frozen
 from support.folders import REPOSITORY, SOLVED, UNSOLVED, in_steps, write_agent, write_files, write_task
 from support.frozen import FROZEN_PROVIDER, FROZEN_WORK, Thawed
+from support.image_archives import entry, tar
 from support.lab import AGENT, HALF_DONE, Lab, statuses
 from support.runner import PROGRAMS, Paddock
 from support.waiting import wait_for
 
+ONCE_FROZEN = "if that version has been published, raise the minor version; only if not, remove the folder first"
 NOBODY = 65534
 ZERO_BOOT = b"00000000-0000-0000-0000-000000000000"
 
@@ -144,10 +149,11 @@ def write_inputs(work):
     command = ["python3", "{agent_dir}/main", "{prompt}"]
     files = {"main": textwrap.dedent(AGENT).lstrip()}
     write_agent(work / "agent", files=files, command=command, dialects=["openai-chat"], env=env)
+    (work / "root.tar.gz").write_bytes(gzip.compress(tar(entry("usr/bin/tool", b"tool", mode=0o755)), mtime=0))
 
 
 def use_the_product(paddock, lab):
-    """Gives the ids of the runs."""
+    """Gives the ids of the runs, and the signer of the handover."""
 
     def do(*args):
         return paddock("--json", "--yes", *args, cwd=FROZEN_WORK / "project", expect=0).json
@@ -155,6 +161,8 @@ def use_the_product(paddock, lab):
     paddock.configure((FROZEN_WORK / "config.toml").read_text().replace(FROZEN_PROVIDER, lab.provider.url))
     runs = {"campaign": do("run", "../campaign.toml")["run"]}
     runs["mission"] = do("swarm", "../mission.toml", "--prompt", "Double it.")["run"]
+    told = paddock("report", runs["campaign"], "--handover", FROZEN_WORK / "handover", expect=0).stderr
+    signer = re.search(r"--signer (\w+)", told)[1]
 
     do("box", "run", "Double it.")
     do("box", "pull")
@@ -164,6 +172,8 @@ def use_the_product(paddock, lab):
         "box", "exec", "--", "sh", "-c", "echo draft > notes.txt; rm README.md", cwd=FROZEN_WORK / "project", expect=0
     )
     paddock("workflow", "Double it again.", "--json", cwd=FROZEN_WORK / "project", expect=0)
+    refused = do("box", "exec", "--", "sh", "-c", f"curl -s --noproxy '' -w '%{{http_code}}' {lab.provider.url}")
+    assert refused["output"].endswith("403"), refused
     do("box", "stop")
     do("memory", "index", "--budget-usd", "2")
 
@@ -172,68 +182,7 @@ def use_the_product(paddock, lab):
     wait_for(lambda: lab.calls()["held"], "the held call")
     wait_for(lambda: statuses(paddock("report", "--json")) == HALF_DONE, "two results")
     command.signal(signal.SIGINT)
-    return runs | {"interrupted": command.wait().json["run"]}
-
-
-def questions_about_the_past(runs):
-    """Their answers are to stay as they are."""
-    campaign, mission, interrupted = runs["campaign"], runs["mission"], runs["interrupted"]
-    return [
-        "status --all",
-        *(f"{command} {run}" for run in runs.values() for command in ("report", "verify", "logs")),
-        f"report {campaign} --arena",
-        f"show {campaign} in-steps",
-        f"logs {interrupted} first-wrong",
-        f"swarm --resume {mission}",
-        "leaderboard",
-        "prices list lab/*",
-        "box list",
-        "box tasks",
-        "box logs 1",
-        "box budget",
-        "box checkpoint list",
-        "box checkpoint diff 1 solved",
-        "box snapshot list",
-        "memory status",
-    ]
-
-
-def questions_that_act():
-    """Their answers are to keep their keys and types. With each, its exit status, or None if that is the host's."""
-    asked = [
-        "--version",
-        "run ../campaign.toml --dry-run",
-        "swarm ../mission.toml --prompt goal --dry-run",
-        "workflow goal --dry-run",
-        "run ../kinds --tasks called --agent reference --agent idle",
-        "arena ../kinds --tasks called --agent reference --agent idle",
-        "regrade",
-        "suite new ../new",
-        "agent list",
-        "image list",
-        "cluster status",
-        "metrics",
-        "backup ../backup",
-        "prune --keep-last 1 --dry-run",
-        "memory search double",
-        "memory index",
-        "box start",
-        "box sync",
-        "box review",
-        "box ps",
-        "box allow",
-        "box ports",
-        "box checkpoint take",
-        "box pull --yes",
-        "box pull --undo",
-        "box discard --yes",
-        "box checkpoint rollback solved --yes",
-        "box checkpoint prune --keep 2 --yes",
-        "box stop",
-        "box clone twin",
-        "box destroy --box twin --yes",
-    ]
-    return [(text, 0) for text in asked] + [("doctor", None), ("shield", None), ("report no-such-run", 2)]
+    return runs | {"interrupted": command.wait().json["run"]}, signer
 
 
 def is_kept(path):
@@ -244,19 +193,29 @@ def is_kept(path):
     return not fleeting and path.parts[0] not in ("config.toml", "content") and not path.name.endswith(("-wal", "-shm"))
 
 
-def pack_state(state, file, machine_words):
+def pack(folder, paths, file):
+    with gzip.GzipFile(file, "wb", mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as archive:
+        for path in sorted(paths):
+            archive.add(path, path.relative_to(folder), recursive=False, filter=nobody_s)
+
+
+def kept_of(state):
+    """With this boot's id taken out of them."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
     copies_of_programs = {program.parent for program in state.glob("agents/*/paddock-*")}
     assert not any(log.stat().st_size for log in state.rglob("*-wal")), "a database was not closed"
-    with gzip.GzipFile(file, "wb", mtime=0) as packed, tarfile.open(fileobj=packed, mode="w") as archive:
-        for path in sorted(state.rglob("*")):
-            if not is_kept(path.relative_to(state)) or copies_of_programs & {path, path.parent}:
-                continue
+    for path in state.rglob("*"):
+        if is_kept(path.relative_to(state)) and not copies_of_programs & {path, path.parent}:
             if path.is_file() and boot in path.read_bytes():
                 path.write_bytes(path.read_bytes().replace(boot, ZERO_BOOT))
-            leaks = [word for word in machine_words if path.is_file() and word.encode() in path.read_bytes()]
-            assert not leaks, f"{path} names this machine: {leaks}"
-            archive.add(path, path.relative_to(state), recursive=False, filter=nobody_s)
+            yield path
+
+
+def refuse_machine_words(draft, words):
+    for path in filter(Path.is_file, draft.rglob("*")):
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        leaks = [word for word in words if word.encode() in content]
+        assert not leaks, f"{path.name} names this machine: {leaks}"
 
 
 def nobody_s(member):
@@ -297,30 +256,32 @@ def freeze(build, bench):
     programs = install(build, bench / "prefix")
     draft = bench / "release"
     with ordinary_user(programs, bench) as paddock:
-        release = frozen.FOLDER / ".".join(paddock("--version", "--json").json["version"].split(".")[:2])
+        release = frozen.release_of(paddock)
         if release.exists():
-            sys.exit(f"error: {release} is frozen already\nhint: if it was never published, remove it first")
+            sys.exit(f"error: {release} is frozen already\nhint: {ONCE_FROZEN}")
         write_inputs(FROZEN_WORK)
         for path in (FROZEN_WORK, *FROZEN_WORK.rglob("*")):
             paddock.own(path)
         lab = Lab(paddock)
-        runs = use_the_product(paddock, lab)
+        runs, signer = use_the_product(paddock, lab)
         lab.provider.close()
         grammar = frozen.grammar_of(paddock)
-    shutil.copytree(FROZEN_WORK, draft / "work")
-    pack_state(paddock.home, draft / "state.tar.gz", [str(REPOSITORY), str(build), f'"{socket.gethostname()}"'])
+    shutil.copytree(FROZEN_WORK, draft / "work", ignore=shutil.ignore_patterns("handover"))
+    pack(FROZEN_WORK / "handover", (FROZEN_WORK / "handover").rglob("*"), draft / "handover.tar.gz")
+    pack(paddock.home, kept_of(paddock.home), draft / "state.tar.gz")
     write_json(draft / "runs.json", runs)
     write_rows(draft / "commands.json", [{"command": name, "words": words} for name, words in grammar.items()])
 
     with ordinary_user(programs, Path(tempfile.mkdtemp(dir=bench))) as paddock:
         thawed = Thawed(draft, paddock)
-        asked = [text.split() for text in questions_about_the_past(runs)]
-        write_rows(draft / "answers.json", [{"args": args, "answer": thawed.answer(args, 0)} for args in asked])
-        shapes = [
-            {"args": text.split(), "status": status, "shape": frozen.shape_of(thawed.answer(text.split(), status))}
-            for text, status in questions_that_act()
-        ]
-        write_rows(draft / "shapes.json", shapes)
+        answers = [row | {"answer": thawed.answer(row)} for row in questions.about_the_past(runs, signer)]
+        lab = Lab(paddock)
+        thawed.use_provider(lab.provider)
+        shapes = [row | {"shape": frozen.shape_of(thawed.answer(row))} for row in questions.that_act(runs)]
+        lab.provider.close()
+    write_rows(draft / "answers.json", answers)
+    write_rows(draft / "shapes.json", shapes)
+    refuse_machine_words(draft, [str(REPOSITORY), str(build), f'"{socket.gethostname()}"'])
     shutil.copytree(draft, release)
     print(release)
 

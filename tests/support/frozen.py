@@ -10,7 +10,8 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
-from support.folders import REPOSITORY
+from support.folders import REPOSITORY, write_files
+from support.repositories import Repository
 
 FOLDER = REPOSITORY / "tests/frozen"
 # Records name the user's files by their paths. These are frozen under a long one, and thawed under one of the same
@@ -25,6 +26,11 @@ def releases():
     return sorted(path.parent for path in FOLDER.glob("*/state.tar.gz"))
 
 
+def release_of(paddock):
+    """The folder for the version that is built. Versions that differ only in their last number share one."""
+    return FOLDER / paddock("--version", "--json", expect=0).json["version"].rpartition(".")[0]
+
+
 def memory_folder(state, project):
     return state / "memory" / hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
 
@@ -37,15 +43,20 @@ class Thawed:
         self.work = Path(f"{paddock.scratch}/work-".ljust(len(str(FROZEN_WORK)), "x"))
         self.project = self.work / "project"
         shutil.copytree(release / "work", self.work, copy_function=shutil.copyfile)
-        with tarfile.open(release / "state.tar.gz") as archive:
-            archive.extractall(self.state)
+        for name, folder in (("state.tar.gz", self.state), ("handover.tar.gz", self.work / "handover")):
+            with tarfile.open(release / name) as archive:
+                archive.extractall(folder)
         shutil.copyfile(self.work / "config.toml", self.state / "config.toml")
         self._move_records()
         for path in (self.work, *self.work.rglob("*")):
             path.chmod(0o755 if path.is_dir() else 0o644)
-        for path in (self.work, *self.work.rglob("*"), *self.state.rglob("*")):
-            os.lchown(path, paddock.uid, -1)
+        self._own(self.work)
+        self._own(self.state)
         self.runs = self.read("runs.json")
+
+    def _own(self, folder):
+        for path in (folder, *folder.rglob("*")):
+            os.lchown(path, self.paddock.uid, -1)
 
     def _move_records(self):
         old, new = os.fsencode(FROZEN_WORK), os.fsencode(self.work)
@@ -68,12 +79,27 @@ class Thawed:
     def __call__(self, *args, **options):
         return self.paddock(*args, cwd=self.project, **options)
 
-    def answer(self, args, status):
-        """Its JSON, with no word of where this copy is."""
-        text = self("--json", *args, expect=status).stdout
+    def _provide(self, row):
+        """The `files` that the user has written by then, and the `commits` of the repository `history`."""
+        write_files(self.work, row.get("files", {}))
+        if "commits" in row:
+            history = Repository(self.work / "history")
+            for number, files in enumerate(row["commits"], 1):
+                history.commit(f"Answer with {number}", files)
+        self._own(self.work)
+
+    def answer(self, row):
+        """Its JSON, with no word of where this copy is. Of a stream, the lines whose `lines_by` is in `kinds`."""
+        if "files" in row or "commits" in row:
+            self._provide(row)
+        text = self(*([] if "lines_by" in row else ["--json"]), *row["args"], expect=row["status"]).stdout
         for path, name in ((self.work, "WORK"), (FROZEN_WORK, "WORK"), (self.state, "STATE")):
             text = text.replace(str(path), name)
-        return json.loads(text.replace(memory_folder(self.state, self.project).name, "PROJECT"))
+        text = text.replace(memory_folder(self.state, self.project).name, "PROJECT")
+        if "lines_by" not in row:
+            return json.loads(text)
+        lines = [json.loads(line) for line in text.splitlines()]
+        return {kind: [line for line in lines if line[row["lines_by"]] == kind] for kind in row["kinds"]}
 
 
 def type_of(value):
@@ -103,6 +129,38 @@ def breaks_of_shape(shape, now, where="$"):
     if wanted == "list":
         return [found for item in now for found in breaks_of_shape(shape[0], item, f"{where}[]")]
     return breaks_of_members(breaks_of_shape, shape, now, where) if wanted == "object" else []
+
+
+def places_in(shape, where="$"):
+    """Each key and each list's item in a shape, with its own shape."""
+    yield where, shape
+    if isinstance(shape, list):
+        yield from places_in(shape[0], f"{where}[]")
+    elif isinstance(shape, dict):
+        for key, member in shape.items():
+            yield from places_in(member, f"{where}.{key}")
+
+
+def blanks_of_shape(shape, now):
+    """What had a value, and now has none anywhere. Text for people may come and go."""
+    then = dict(places_in(shape))
+    blank = [where for where, kind in places_in(shape_of(now)) if kind == "any" and then.get(where, "any") != "any"]
+    return [f"{where} had a value, and has none" for where in blank if not PROSE & set(re.findall(r"\w+", where))]
+
+
+def breaks_of_row(row, now):
+    """A row `may_be_blank` if it depends on the host which of its values are known."""
+    breaks = breaks_of_shape(row["shape"], now)
+    return breaks or ([] if row.get("may_be_blank") else blanks_of_shape(row["shape"], now))
+
+
+def keys_added(shape, now):
+    """To an object that `shape` has."""
+    then = {where: members for where, members in places_in(shape) if isinstance(members, dict)}
+    objects = [(where, members) for where, members in places_in(shape_of(now)) if isinstance(members, dict)]
+    return [
+        f"{where}.{key}" for where, members in objects if where in then for key in members if key not in then[where]
+    ]
 
 
 def breaks_of_answer(then, now, where="$"):

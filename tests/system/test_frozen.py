@@ -1,15 +1,18 @@
 """What each release left behind keeps working, and so do its commands, flags and JSON. See docs/compatibility.md."""
 
 import json
+import re
 import tarfile
 
 import pytest
 
 from support import frozen
-from support.folders import SOLVED
-from support.frozen import Thawed, breaks_of_answer, breaks_of_shape, shape_of
+from support.folders import REPOSITORY, SOLVED
+from support.frozen import Thawed, breaks_of_answer, breaks_of_row, breaks_of_shape, keys_added, shape_of
 from support.lab import ALL_DONE, CALL_MICRO_USD, HALF_DONE, statuses
 from support.runner import evidence
+
+STALE = "these are not frozen: see 'Freezing' in docs/compatibility.md"
 
 
 @pytest.fixture(params=frozen.releases(), ids=lambda folder: folder.name)
@@ -23,9 +26,33 @@ def thawed(release, paddock, projects):
     return Thawed(release, paddock)
 
 
-def test_this_release_is_frozen(paddock):
-    version = paddock("--version", "--json", expect=0).json["version"]
-    assert version.rpartition(".")[0] in [folder.name for folder in frozen.releases()], "run tests/frozen/freeze.py"
+def rows_of(release, name):
+    return json.loads((release / name).read_text())
+
+
+def test_every_command_argument_and_flag_of_this_version_is_frozen(paddock):
+    release = frozen.release_of(paddock)
+    assert release in frozen.releases(), "run tests/frozen/freeze.py"
+    then = {row["command"]: row["words"] for row in rows_of(release, "commands.json")}
+    added = [
+        f"{command} {word}"
+        for command, words in frozen.grammar_of(paddock).items()
+        for word in words
+        if word not in then.get(command, [])
+    ]
+    assert not added, STALE
+
+
+def test_the_manual_names_just_the_commands_whose_json_is_not_frozen(paddock):
+    release = frozen.release_of(paddock)
+    commands = {row["command"] for row in rows_of(release, "commands.json")}
+    leaves = commands - {command.rpartition(" ")[0] for command in commands}
+    asked = [" ".join(row["args"]) for name in ("answers.json", "shapes.json") for row in rows_of(release, name)]
+    missing = {leaf for leaf in leaves if not any(f"{line} ".startswith(f"{leaf} ") for line in asked)}
+
+    page = (REPOSITORY / "docs/compatibility.md").read_text()
+    named = set(re.findall(r"`(.+?)`", re.search(r"^- The JSON of (.+?)\.$", page, re.MULTILINE | re.DOTALL)[1]))
+    assert missing == {leaf for leaf in leaves if named & {leaf, leaf.split()[0]}} and "tui" in missing
 
 
 def test_nothing_frozen_expires(release):
@@ -33,23 +60,39 @@ def test_nothing_frozen_expires(release):
         assert not [it.name for it in archive if it.isfile() and b"CERTIFICATE" in archive.extractfile(it).read()]
 
 
+def assert_frozen(thawed, rows, breaks_of):
+    """Nothing that the release answered has broken, and if it is this version, it answers nothing more."""
+    answers = [(" ".join(row["args"]), row, thawed.answer(row)) for row in rows]
+    assert [f"{asked}: {found}" for asked, row, now in answers for found in breaks_of(row, now)] == []
+    if thawed.release == frozen.release_of(thawed.paddock):
+        shapes = [(asked, row.get("shape") or shape_of(row["answer"]), now) for asked, row, now in answers]
+        assert [f"{asked}: {key}" for asked, shape, now in shapes for key in keys_added(shape, now)] == [], STALE
+
+
 @pytest.mark.each_user
 def test_what_was_stored_gives_the_same_answers(thawed):
-    asked = thawed.read("answers.json")
-    found = {" ".join(it["args"]): breaks_of_answer(it["answer"], thawed.answer(it["args"], 0)) for it in asked}
-    assert found == {question: [] for question in found} and len(found) > 20
+    rows = thawed.read("answers.json")
+    assert_frozen(thawed, rows, lambda row, now: breaks_of_answer(row["answer"], now))
+    assert len(rows) > 20
 
 
-def test_every_json_key_keeps_its_type(thawed):
-    asked = thawed.read("shapes.json")
-    found = {
-        " ".join(it["args"]): breaks_of_shape(it["shape"], thawed.answer(it["args"], it["status"])) for it in asked
-    }
-    assert found == {question: [] for question in found} and len(found) > 30
+def test_every_json_key_keeps_its_type_and_still_has_a_value(thawed, lab):
+    thawed.use_provider(lab.provider)
+    rows = thawed.read("shapes.json")
+    assert_frozen(thawed, rows, breaks_of_row)
+    assert len(rows) > 50
+
+
+def test_a_handover_verifies_where_nothing_else_of_its_run_is(thawed):
+    (row,) = [row for row in thawed.read("answers.json") if "--signer" in row["args"]]
+    elsewhere = {"PADDOCK_HOME": str(thawed.work / "nowhere")}
+    answer = thawed(*row["args"], "--json", env=elsewhere, expect=0).json
+    assert (answer["verdict"], answer["run"]) == ("intact", thawed.runs["campaign"])
+    assert {total["entrant"]: total["passed"] for total in answer["totals"]} == {"reference": 3, "idle": 0}
 
 
 def test_every_command_argument_and_flag_is_still_accepted(release, paddock):
-    commands = json.loads((release / "commands.json").read_text())
+    commands = rows_of(release, "commands.json")
     for row in commands:
         # A command line is parsed whole before the help is printed, and nothing else is then done.
         said = paddock(*row["command"].split(), *row["words"], "--help")
@@ -118,3 +161,13 @@ def test_a_break_is_seen_and_an_addition_is_none():
     ]
     assert len(breaks_of_answer(then, now)) == 3 and breaks_of_answer({"rows": [1]}, {"rows": []})
     assert not breaks_of_answer(then, then | {"new": 1})
+
+
+def test_a_value_that_is_never_given_any_more_is_a_break_and_a_new_key_is_noticed():
+    row = {"shape": shape_of({"rows": [{"n": 1}], "names": ["a"], "notes": ["a"], "unknown": None})}
+    blank = {"rows": [{"n": None}], "names": [], "notes": [], "unknown": None}
+    assert breaks_of_row(row, blank) == ["$.rows[].n had a value, and has none", "$.names[] had a value, and has none"]
+    assert not breaks_of_row(row | {"may_be_blank": True}, blank)
+
+    grown = {"rows": [{"n": None, "new": 1}, {"n": 2, "new": 1}], "names": ["b"], "notes": [], "unknown": {"a": 1}}
+    assert (breaks_of_row(row, grown), keys_added(row["shape"], grown)) == ([], ["$.rows[].new"])

@@ -42,6 +42,7 @@ FORMATS = [
     ("{state}/format", newer_number, "status", "a state folder", 1),
     ("{state}/store.sqlite", newer_database, "status", "a store", 2),
     ("{state}/evidence/{campaign}/head.json", newer_json, "verify {campaign}", "evidence format", 1),
+    ("{work}/handover/handover.json", newer_json, "verify ../handover", "evidence format", 1),
     ("{state}/roster", newer_message, "status", "roster", 1),
     ("{state}/config.toml", newer_toml, "prices list", "settings in TOML", 1),
     ("{work}/kinds/called/task.toml", newer_toml, "run ../kinds --agent idle", "settings in TOML", 1),
