@@ -99,6 +99,16 @@ def snapshots(projects, count):
     return in_project(projects, "box", "snapshot", "take", f"s{count}")
 
 
+@limit("Levels of folders in a copy of a box's or an image's root", fixture="projects", says="left out", full=True)
+def copied_depth(projects, depth):
+    project = started(projects)
+    folder = "/workspace" + "/d" * (depth - 1)
+    project.sh(f"mkdir -p {folder}")
+    project("snapshot", "take", f"s{depth}")
+    project("snapshot", "rollback", f"s{depth}", "--yes")
+    return None if project("exec", "--yes", "--", "test", "-d", folder, expect=None).status == 0 else "left out"
+
+
 def left_out(projects):
     """Why a sync would leave something behind, or be refused."""
     if said := in_project(projects, "box", "sync", "--dry-run"):
@@ -197,6 +207,19 @@ def indexed_bytes(projects, size):
     project.write({"notes.txt": ("a quince is a fruit\n" * (size // 20 + 1))[:size]})
     projects.paddock("memory", "index", cwd=project.folder, expect=0)
     found = projects.paddock("memory", "search", "quince", "--json", cwd=project.folder, expect=0).json["results"]
+    return None if found else "not found"
+
+
+@limit("Commits that `memory` indexes", fixture="projects", says="not found", full=True)
+def indexed_commits(projects, count):
+    folder = project_of(projects).folder
+    repository = Repository(folder)
+    messages = ["quince", *["other"] * (count - 1)]
+    commit = "commit refs/heads/main\ncommitter a <a@example.com> {} +0000\ndata {}\n{}\n"
+    history = "".join(commit.format(10**9 + number, len(text), text) for number, text in enumerate(messages))
+    repository("fast-import", "--force", stdin=history)
+    projects.paddock("memory", "index", cwd=folder, expect=0)
+    found = projects.paddock("memory", "search", "quince", "--json", cwd=folder, expect=0).json["results"]
     return None if found else "not found"
 
 

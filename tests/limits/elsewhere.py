@@ -62,6 +62,14 @@ ELSEWHERE = {
             "test-daemon", "controller/daemon/scheduler_test.cpp", "a_retry_goes_first_and_there_are_at_most_two"
         ),
     ),
+    "Retries of a trial after the loss of its controller, node or relay": (
+        named("controller/scheduler/scheduler.hpp", "max_excused_retries"),
+        BoostTest("test-daemon", "controller/daemon/scheduler_test.cpp", "there_are_at_most_ten_excused_retries"),
+    ),
+    "Members of a cluster": (
+        named("controller/cluster/roster.hpp", "max_members"),
+        BoostTest("test-daemon", "controller/daemon/roster_test.cpp", "rosters/a_full_cluster_takes_no_new_member"),
+    ),
     "A try's open requests": (named(RELAY, "open_request_bytes"), MEMORY_OF_A_TRY),
     "A try's recorded traffic": (named(RELAY, "transcript_bytes"), MEMORY_OF_A_TRY),
     "Requests to a provider in a minute": (
@@ -105,4 +113,18 @@ ELSEWHERE = {
         Constant("controller/remote/upload.cpp", r"upload_limits\{"),
         "Files and folders in a task",
     ),
+}
+
+# The rows marked ‡.
+UNMET = {
+    "A file that `--host` brings back": named("controller/remote/client.cpp", "max_returned_bytes"),
+    "Levels of folders on an image whose disk is counted by polling": named(
+        "guest/disk_meter.cpp", "deepest_counted_folder"
+    ),
+    "A submission as a SWE-bench patch": named("node-agent/trial/patch.cpp", "max_patch_bytes"),
+    "A Harbor task's `ctrf*.json` files": named("node-agent/judge/reward_grader.cpp", "max_ctrf_bytes"),
+    "Tests of those that `grade.json` lists": named("node-agent/judge/reward_grader.cpp", "max_reported_tests"),
+    "The text of those steps": named("relay/record/trajectory.cpp", "max_step_bytes"),
+    "The files that one `review` compares": named("controller/workspace/review.cpp", "max_compared_bytes"),
+    "Tasks that a box has under way": named("controller/boxes/service/task_grants.cpp", "max_tasks_of_a_box"),
 }

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 
-from limits.probing import CAPS, PRLIMIT, limit, padded
+from limits.probing import CAPS, PRLIMIT, limit, padded, refusal, sparse
 from support.cluster import free_ports
 from support.control import Refused
 from support.waiting import DEADLINE_SECONDS
@@ -41,3 +41,14 @@ def slots(cluster, count):
         cluster.add_node(f"of{count}x", slots=count)
     except Refused as refused:
         return str(refused)
+
+
+@limit("`proxmox exec --input`", fixture="modelled", full=True)
+def guest_input(modelled, size):
+    """The guest is stopped, which is found only once the file has been taken."""
+    if not hasattr(modelled, "site"):
+        modelled.site = modelled(flags=["--only", "vm"])
+    site = modelled.site
+    file = sparse(site.paddock.scratch / "input", size)
+    said = refusal(site.paddock, "proxmox", "exec", site.clone().vmid, "--input", file, "--", "cat")
+    return None if "is stopped" in said else said

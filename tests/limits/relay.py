@@ -82,6 +82,54 @@ def counter_questions(lab, count):
     return said_by(lab, script)
 
 
+@limit("Connections that an agent has open at once", fixture="lab", says="waited", full=True)
+def open_connections(lab, count):
+    """Connections are accepted in order, and the kernel says how many have yet to be."""
+    script = f"""
+        def call(line):
+            line.request("POST", "/v1/messages", body(), KEYS | {{"content-type": "application/json"}})
+            answer = line.getresponse()
+            assert answer.status == 200 and answer.read()
+
+        *earlier, last = [http.client.HTTPConnection(URL.hostname, URL.port) for _ in range({count})]
+        for line in earlier:
+            line.connect()
+        call(earlier[-1])
+        last.connect()
+        call(earlier[-1])
+        call(earlier[-1])
+        rows = [row.split() for row in open("/proc/net/tcp")]
+        [queues] = [row[4] for row in rows if row[3] == "0A" and row[1].endswith(f":{{URL.port:04X}}")]
+        said = "it waited" if int(queues.partition(":")[2], 16) else None
+        if said:
+            earlier[0].close()
+        call(last)
+    """
+    return said_by(lab, script)
+
+
+def trajectory_after(lab, script):
+    lab.provider.script = [Reply("hello")]
+    trial = trial_of(lab, f"{script}\nassert said is None, said")
+    assert evidence(trial, "result.json")["agent_process"]["exit_status"] == 0
+    return evidence(trial, "trajectory.json")
+
+
+@limit("Steps of `trajectory.json`, besides a last reply", fixture="lab", says="cut short", full=True)
+def trajectory_steps(lab, count):
+    messages = f'[{{"role": "user", "content": str(number)}} for number in range({count})]'
+    trajectory = trajectory_after(lab, f"said = ask(body(messages={messages}))")
+    return None if len(trajectory["steps"]) == count + 1 else trajectory["notes"]
+
+
+@limit("Levels of a tool's definition or arguments in `trajectory.json`", fixture="lab", says="raw")
+def quoted_depth(lab, depth):
+    inner = depth - len(["definition", "function"])
+    trajectory = trajectory_after(lab, f"""said = ask(with_schema('{{"a":' * {inner} + "1" + "}}" * {inner}))""")
+    [definition] = trajectory["agent"]["tool_definitions"]
+    return None if "function" in definition else " ".join(definition)
+
+
 def trouble_with(lab, script, **request):
     """Why a call that the provider answers by `script` makes the trial an error."""
     lab.provider.script = script

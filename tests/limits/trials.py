@@ -5,7 +5,7 @@ from pathlib import Path
 
 from limits.probing import limit, padded, path_of_bytes
 from support import images
-from support.folders import in_steps, write_files
+from support.folders import in_steps, to_toml, write_files
 from support.harbor import write_harbor_task
 from support.runner import evidence, evidence_text
 
@@ -104,6 +104,40 @@ def carried_bytes(paddock, size):
     task = in_steps(paddock.task(f"of{size}"), "first", "second")
     trial = trial_of(paddock, script, task, args=["{prompt}"], carry=["{home}/kept"])
     return None if "was second there" in evidence_text(trial) else "left out"
+
+
+@limit("An answer in grading, with its JSON and its newline", says="output-limit", full=True)
+def answer_bytes(paddock, size):
+    length = size - len(json.dumps({"returns": ""}) + "\n")
+    trial = trial_of(paddock, f"echo 'def double(_): return \"x\" * {length}' > solution.py")
+    return None if trial["reason"] == "wrong-answer" else trial["reason"]
+
+
+def unread_tests(paddock, script):
+    """The script reports the tests `first` and `second` in TAP, and may use `pad BYTES`."""
+    settings = {"editable": ["a"], "limits": {"output": "64MiB"}, "grade": {"tests": "sh report", "runner": "tap"}}
+    report = f'pad() {{ yes "# $(printf %0999d 0)" | head -c $(($1 - 1)); echo; }}\n{script}'
+    files = {"task.toml": to_toml(settings), "prompt.md": "Wait.", "workspace/a": "", "workspace/report": report}
+    trial = paddock.run(write_files(paddock.scratch / "tap", files), "idle", expect=None).trial
+    read = {case["name"] for case in evidence(trial, "grade.json")["cases"]}
+    assert "first" in read, read
+    return None if "second" in read else "the second was not read"
+
+
+@limit("What is read of a test command's output", says="not read", full=True)
+def printed_bytes(paddock, size):
+    """The second test's line begins with the first byte after the half."""
+    first, second = "ok 1 - first", "ok 2 - second"
+    before, after = size // 2 - len(first) - 1, size - size // 2 - len(second) - 1
+    return unread_tests(paddock, f"echo {first}; pad {before}; echo {second}; pad {after}")
+
+
+@limit("A test command's report files", says="not read", full=True)
+def report_bytes(paddock, size):
+    first, second = "ok 1 - first", "ok 1 - second"
+    rest = size - len(first + second) - 2
+    script = f"cd $PADDOCK_REPORTS; echo {first} > a.tap; (echo {second}; pad {rest}) > b.tap"
+    return unread_tests(paddock, script)
 
 
 def trial_with_reward(paddock, name, text):

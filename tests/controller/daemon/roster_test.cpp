@@ -65,6 +65,14 @@ BOOST_AUTO_TEST_CASE(bad_settings_are_refused_and_change_nothing) {
   CHECK_CONTAINS(refusal_of([](auto& s) { s.set_lease_ms(4999); }), "--lease");
 }
 
+BOOST_AUTO_TEST_CASE(a_full_cluster_takes_no_new_member) {
+  while (roster.members_size() < max_members - 1) roster.add_members();
+  must(enrol(roster, member("last", "host-a")));
+  CHECK_CONTAINS(refusal(enrol(roster, member("extra", "host-b"))), "limit of 4096 members");
+  must(enrol(roster, member("last", "host-a")));
+  BOOST_TEST(roster.members_size() == max_members);
+}
+
 BOOST_AUTO_TEST_CASE(a_name_and_a_key_each_belong_to_one_member) {
   must(enrol(roster, member("a", "host-a")));
   CHECK_CONTAINS(refusal(enrol(roster, member("a", "host-b"))), "cluster remove a");

@@ -51,6 +51,15 @@ BOOST_AUTO_TEST_CASE(a_retry_goes_first_and_there_are_at_most_two) {
   BOOST_TEST(drain(scheduler) == Trials{1});
 }
 
+BOOST_AUTO_TEST_CASE(there_are_at_most_ten_excused_retries) {
+  auto scheduler = all_of({.tasks = 1}, 1);
+  for (int retry = 1; retry <= 11; ++retry) {
+    BOOST_TEST(scheduler.next().value() == 0U);
+    BOOST_TEST(scheduler.retry(0, RetryCost::excused) == (retry <= 10));
+  }
+  BOOST_TEST(drain(scheduler).empty());
+}
+
 BOOST_AUTO_TEST_CASE(only_wanted_trials_run) {
   BOOST_TEST(drain({{.tasks = 4}, 1, {false, true, true, false}}) == (Trials{1, 2}));
   BOOST_TEST(drain({{.tasks = 2}, 1, {false, false}}).empty());
