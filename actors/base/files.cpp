@@ -116,6 +116,8 @@ Path resolved(const Path& path) {
   std::error_code error;
   const auto absolute = fs::absolute(path, error);
   auto real = fs::weakly_canonical(absolute, error);
+  // In "missing/../link", the link comes into the existing part only once the ".." is gone.
+  if (!error && absolute.native().contains("..")) real = fs::weakly_canonical(real, error);
   if (error) real = absolute.lexically_normal();
   return real.has_filename() ? real : real.parent_path();
 }

@@ -48,6 +48,12 @@ BOOST_FIXTURE_TEST_CASE(certificates_are_made_once_and_again_only_if_one_is_lost
   BOOST_TEST((status.st_mode & 0077) == 0U);
 }
 
+BOOST_FIXTURE_TEST_CASE(a_link_is_resolved_even_after_a_missing_folder, Scratch) {
+  must(make_folders(path() / "real"));
+  std::filesystem::create_directory_symlink("real", path() / "link");
+  BOOST_TEST(resolved(path() / "missing/../link/new") == resolved(path()) / "real/new");
+}
+
 BOOST_FIXTURE_TEST_CASE(a_socket_works_in_a_folder_with_a_long_name, Scratch) {
   const auto socket = path() / std::string(200, 'x') / "controller.sock";
   must(make_folders(socket.parent_path()));
