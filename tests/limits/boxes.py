@@ -11,7 +11,7 @@ from limits.probing import (
     sparse,
     write,
 )
-from limits.table import GiB
+from limits.table import GiB, MiB
 from support.folders import to_toml
 from support.repositories import Repository
 
@@ -159,6 +159,21 @@ def reviewed_bytes(projects, size):
     project.sh(f"head -c {size} /dev/zero | tr '\\0' x > text")
     [file] = project("review", "--json").json["files"]
     return "by its size" if file["too_large"] else None
+
+
+@limit(
+    "Old and new text that one `review` has compared before a file", fixture="projects", says="by its size", full=True
+)
+def reviewed_total(projects, size):
+    project = project_of(projects)
+    count, rest = divmod(size, 2 * 8 * MiB)
+    project.write({f"a{number}": ("x" * 1023 + "\n") * 8192 for number in range(count)})
+    project.sh(f"for file in a*; do printf y 1<> $file; done; yes | head -c {rest} > b; echo last > c")
+    *earlier, last = project("review", "--json").json["files"]
+    assert [(file["added_lines"], file["removed_lines"]) for file in earlier[:count]] == [(1, 1)] * count
+    [named] = project("review", "c", "--json").json["files"]
+    assert "+last" in named["diff"]
+    return "by its size" if last["too_large"] else None
 
 
 @limit("The output of `box exec --json`", fixture="projects")

@@ -114,17 +114,3 @@ ELSEWHERE = {
         "Files and folders in a task",
     ),
 }
-
-# The rows marked ‡.
-UNMET = {
-    "A file that `--host` brings back": named("controller/remote/client.cpp", "max_returned_bytes"),
-    "Levels of folders on an image whose disk is counted by polling": named(
-        "guest/disk_meter.cpp", "deepest_counted_folder"
-    ),
-    "A submission as a SWE-bench patch": named("node-agent/trial/patch.cpp", "max_patch_bytes"),
-    "A Harbor task's `ctrf*.json` files": named("node-agent/judge/reward_grader.cpp", "max_ctrf_bytes"),
-    "Tests of those that `grade.json` lists": named("node-agent/judge/reward_grader.cpp", "max_reported_tests"),
-    "The text of those steps": named("relay/record/trajectory.cpp", "max_step_bytes"),
-    "The files that one `review` compares": named("controller/workspace/review.cpp", "max_compared_bytes"),
-    "Tasks that a box has under way": named("controller/boxes/service/task_grants.cpp", "max_tasks_of_a_box"),
-}

@@ -3,9 +3,10 @@
 import socket
 import subprocess
 
-from limits.probing import CAPS, PRLIMIT, limit, padded, refusal, sparse
+from limits.probing import CAPS, PRLIMIT, SANITIZED, limit, padded, refusal, sparse, write
+from limits.table import KiB
 from support.cluster import free_ports
-from support.control import Refused
+from support.control import PROTOCOL, Refused, framed
 from support.waiting import DEADLINE_SECONDS
 
 
@@ -41,6 +42,35 @@ def slots(cluster, count):
         cluster.add_node(f"of{count}x", slots=count)
     except Refused as refused:
         return str(refused)
+
+
+@limit("A file that `--host` brings back", full=True)
+def returned_bytes(paddock, size):
+    """`ssh` is a stand-in that plays a server's answer, in parts of the size that a server sends."""
+    parts, rest = divmod(size, 64 * KiB)
+    ssh = f"""#!/usr/bin/python3
+import sys
+send = sys.stdout.buffer.write
+send(b"paddock-remote {PROTOCOL} played\\n")
+sys.stdout.flush()
+sys.stdin.buffer.readline()
+sys.stdin.buffer.read(1)  # The command has come.
+for _ in range({parts}):
+    send({framed({5: {2: b"x" * 64 * KiB}})!r})
+send({framed({5: {2: b"x" * rest, 3: 1}}) + framed({6: 0})!r})
+"""
+    folder = write(paddock.scratch / "bin/ssh", ssh).parent
+    (folder / "ssh").chmod(0o755)
+    file = paddock.scratch / f"of{size}.jsonl"
+    report = [paddock.programs / "paddock", "report", "--host", "played.invalid", "--predictions", file, "--json"]
+    # The command holds the file in memory, and doubles that room before it finds the file too large.
+    room = [] if SANITIZED else [f"--data={4 * size}:"]
+    finished = paddock(*room, "--", *report, program=PRLIMIT, env={"PATH": str(folder)})
+    if finished.status == 0:
+        assert file.stat().st_size == size
+        return None
+    assert finished.status == 1 and finished.json["error"]["hint"] and not file.exists(), finished
+    return finished.json["error"]["message"]
 
 
 @limit("`proxmox exec --input`", fixture="modelled", full=True)

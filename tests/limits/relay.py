@@ -4,6 +4,7 @@ import json
 import textwrap
 
 from limits.probing import limit
+from limits.table import MiB
 from support.provider import Reply, ToolCall
 from support.provider_dialects import ANSWERS
 from support.runner import evidence
@@ -120,6 +121,24 @@ def trajectory_steps(lab, count):
     messages = f'[{{"role": "user", "content": str(number)}} for number in range({count})]'
     trajectory = trajectory_after(lab, f"said = ask(body(messages={messages}))")
     return None if len(trajectory["steps"]) == count + 1 else trajectory["notes"]
+
+
+@limit("The text of those steps", fixture="lab", says="cut short", full=True)
+def trajectory_bytes(lab, size):
+    """A message that is repeated is recorded once, and so is within the limit on a try's traffic."""
+    requests, rest = divmod(size - len("!"), 15 * MiB + len("hello"))
+    script = textwrap.dedent(f"""
+        def say(texts):
+            return ask(body(messages=[{{"role": "user", "content": text}} for text in texts]))
+
+        for number in range({requests}):
+            assert say([str(number).ljust({MiB}, "x")] * 15) is None
+        said = say(["y" * {rest}, "!"])
+    """)
+    trajectory = trajectory_after(lab, script)
+    *texts, _ = (step["message"] for step in trajectory["steps"])
+    assert sum(map(len, texts)) == size - (texts[-1] != "!")
+    return None if texts[-1] == "!" else trajectory["notes"]
 
 
 @limit("Levels of a tool's definition or arguments in `trajectory.json`", fixture="lab", says="raw")

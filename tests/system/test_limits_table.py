@@ -8,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite("limits")
 
 from limits import boxes, images, peers, relay, runs, tasks, trials  # noqa: E402, F401
-from limits.elsewhere import ELSEWHERE, UNMET, BoostTest  # noqa: E402
+from limits.elsewhere import ELSEWHERE, BoostTest  # noqa: E402
 from limits.probing import CAPS, PRLIMIT, PROBES, SANITIZED, cap, dry_run, write  # noqa: E402
 from limits.table import KiB, MiB, bounds_in, rows  # noqa: E402
 from support.folders import write_files  # noqa: E402
@@ -24,9 +24,8 @@ def paddock(paddock):
 
 
 def test_each_row_has_one_test_and_each_test_a_row():
-    assert sorted(name for name, _ in rows()) == sorted([*PROBES, *ELSEWHERE, *UNMET])
+    assert sorted(name for name, _ in rows()) == sorted([*PROBES, *ELSEWHERE])
     assert {name for name, value in ROWS.items() if value.endswith("†")} == set(ELSEWHERE)
-    assert {name for name, value in ROWS.items() if value.endswith("‡")} == set(UNMET)
 
 
 def test_the_caps_reach_the_daemons(lab):
@@ -59,11 +58,6 @@ def test_a_limit_that_is_met_elsewhere_has_the_sources_value_and_its_test(name):
     constant, test = ELSEWHERE[name]
     assert [bound.at for bound in bounds_in(ROWS[name])] == ([constant.value] if constant else [])
     assert test.exists if isinstance(test, BoostTest) else test in PROBES
-
-
-@pytest.mark.parametrize("name", UNMET)
-def test_a_limit_that_no_test_meets_has_the_sources_value(name):
-    assert [bound.at for bound in bounds_in(ROWS[name])] == [UNMET[name].value]
 
 
 @pytest.mark.full

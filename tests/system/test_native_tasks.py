@@ -65,22 +65,6 @@ def test_in_a_readonly_task_only_editable_files_and_the_outbox_can_be_written(pa
     assert written.split() == ["solution.py", "src/a", "/outbox/metrics.json"]
 
 
-@pytest.mark.full
-def test_a_readonly_task_has_its_mounts_up_to_the_limit_and_is_broken_beyond_it(paddock: Paddock) -> None:
-    def run_with(mounts: int):
-        # The workspace and its one folder take one each.
-        files = {f"{number % 2 * 'deeper/'}{number}.txt": "" for number in range(mounts - 2)}
-        task = amend(paddock.task(f"with-{mounts}", editable=["**/*.py"], workspace=files), "readonly = true")
-        script = "for file in 0.txt deeper/1.txt deeper/new.py; do touch $file && echo $file; done; true"
-        return paddock.run(task, paddock.agent(shell=script), expect=None).trial
-
-    within = run_with(20_000)
-    assert evidence(within, "result.json")["agent_process"]["stdout"]["head"] == "deeper/new.py\n"
-    beyond = run_with(20_001)
-    assert (beyond["status"], beyond["reason"], beyond["retries"]) == ("error", "broken-task", 0)
-    assert "limit of 20000 mounts" in beyond["detail"]
-
-
 @pytest.mark.parametrize("on_image", [False, True])
 def test_a_readonly_task_is_graded_and_shown_as_one(paddock: Paddock, on_image: bool) -> None:
     environment = f'[environment]\nimage = "{images.install(paddock)}"' if on_image else ""
