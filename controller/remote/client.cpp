@@ -24,11 +24,11 @@ Result<> keep_returned(const wire::RemoteCommand& command, const wire::ReturnedF
     return failure("the server sent a file that was not asked for");
   }
   const auto& file = command.paths(position).typed();
-  so_far += part.content();
-  if (so_far.size() > max_returned_bytes) {
+  if (so_far.size() + part.content().size() > max_returned_bytes) {
     return failure(formatted("{} is over the limit of {}", in_quotes(file), format_size(max_returned_bytes)),
                    "run the command on the server itself");
   }
+  so_far += part.content();
   return part.ends() ? replace_file(resolved(file), std::exchange(so_far, {}), 0644) : Result<>();
 }
 

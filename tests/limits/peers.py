@@ -3,7 +3,7 @@
 import socket
 import subprocess
 
-from limits.probing import CAPS, PRLIMIT, SANITIZED, limit, padded, refusal, sparse, write
+from limits.probing import CAPS, PRLIMIT, limit, padded, refusal, sparse, write
 from limits.table import KiB
 from support.cluster import free_ports
 from support.control import PROTOCOL, Refused, framed
@@ -62,10 +62,7 @@ send({framed({5: {2: b"x" * rest, 3: 1}}) + framed({6: 0})!r})
     folder = write(paddock.scratch / "bin/ssh", ssh).parent
     (folder / "ssh").chmod(0o755)
     file = paddock.scratch / f"of{size}.jsonl"
-    report = [paddock.programs / "paddock", "report", "--host", "played.invalid", "--predictions", file, "--json"]
-    # The command holds the file in memory, and doubles that room before it finds the file too large.
-    room = [] if SANITIZED else [f"--data={4 * size}:"]
-    finished = paddock(*room, "--", *report, program=PRLIMIT, env={"PATH": str(folder)})
+    finished = paddock("report", "--host", "played.invalid", "--predictions", file, "--json", env={"PATH": str(folder)})
     if finished.status == 0:
         assert file.stat().st_size == size
         return None
