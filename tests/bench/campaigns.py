@@ -53,4 +53,5 @@ def campaign(paddock, options):
         f"{long.milliseconds_a_trial:.2f} ms of the controller's CPU a trial in {many:,}, "
         f"{short.milliseconds_a_trial:.2f} ms in {few:,}, {ratio:.2f}x; {long.peak_megabytes:.0f} MB at its peak"
     )
-    return report("campaign", figures, ratio <= 1.2 and long.peak_megabytes < 200, "1.2x, 200 MB")
+    most = 200 * options.scale
+    return report("campaign", figures, ratio <= 1.2 and long.peak_megabytes < most, f"1.2x, {most} MB")

@@ -408,6 +408,8 @@ Seeds seeds() {
       R"("mutants":2,"mutants_killed":1,"cost_micro_usd":3,"duration_ms":4,"passed_without_calls":false})";
   const std::string manifest =
       R"({"config":{"digest":"sha256:{1}"},"layers":[{"digest":"sha256:{1}"}]})" + ("\f" + image_config("me"));
+  const std::string package =
+      R"({"packageManager":"pnpm@9.1.0+a","scripts":{"test":"a","dev":"b --port=3000"},"dependencies":{"astro":"1"}})";
   const auto error = [](std::string_view head, std::string_view body) {
     return formatted("error\nHTTP/1.1 {}\r\n\r\n{}", head, body);
   };
@@ -430,8 +432,7 @@ Seeds seeds() {
        R"([{"Config":"blobs/sha256/{1}","Layers":["a/layer.tar"]}])"
        "\f" +
            image_config("me"),
-       "project\npackage.json\n"
-       R"({"packageManager":"pnpm@9.1.0+a","scripts":{"test":"a","dev":"b --port=3000"},"dependencies":{"astro":"1"}})",
+       "project\npackage.json\n" + package,
        "project\npyproject.toml requirements.txt Makefile\n[project]\n[tool.uv]\nflask pytest\ntest:\n",
        "upload\n1 a\n0 a/b text\n2 c ../outside\n0 d\n"});
   for (const auto& seed : all) INVARIANT(is_taken(seed));
@@ -443,8 +444,7 @@ Seeds seeds() {
                       handover + "\fevidence/head.json\f14\f2",
                       handover + "\fevidence/chain.txt\f9999\fa",
                       handover + "\fsigning.pub\f50\f////////",
-                      "image\n"
-                      R"([{"Config":"up/outside.json","Layers":["loop"]}])",
+                      "image\n" + std::string(R"([{"Config":"up/outside.json","Layers":["loop"]}])"),
                       "upload\n2 a ../outside\n0 a/b text\n",
                       "upload\n2 a /b\n0 a text\n1 /c\n1 ../d\n3 e\n",
                       "upload\n0 a text other\n"};
