@@ -34,7 +34,7 @@ class Recorder {
   Result<> retire(const std::string& run);
   /// Takes a retired run out of the store.
   Result<> forget(const std::string& run);
-  Result<> shrink_store() { return store_.shrink(); }
+  Result<> shrink_store() { return store_.shrink(writers_.empty()); }
 
  private:
   Recorder(StateFolder state, SigningKey key, Store store);

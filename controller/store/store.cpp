@@ -98,7 +98,14 @@ Result<> Store::remove_run(std::string_view run) {
   return database_.run("DELETE FROM tasks WHERE hash NOT IN (SELECT hash FROM run_tasks)", {});
 }
 
-Result<> Store::shrink() { return database_.script("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)"); }
+Result<> Store::shrink(bool may_rewrite) {
+  if (TRY(database_.integer("PRAGMA auto_vacuum")) != 0) {
+    TRY(database_.script("PRAGMA incremental_vacuum"));
+  } else if (may_rewrite) {
+    TRY(database_.script("PRAGMA auto_vacuum = INCREMENTAL; VACUUM"));
+  }
+  return database_.script("PRAGMA wal_checkpoint(TRUNCATE)");
+}
 
 Result<> Store::bury_failed_commit() {
   return write(true,

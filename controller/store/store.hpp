@@ -45,8 +45,8 @@ class Store {
   /// With the tasks that no other run has. Does nothing if it is not there.
   Result<> remove_run(std::string_view run);
 
-  /// Gives free pages back to the disk.
-  Result<> shrink();
+  /// Gives free pages back to the disk. An old store must be rewritten for that, once, which takes long.
+  Result<> shrink(bool may_rewrite);
   /// A commit whose flush failed may come back after a crash, until another is written over it. This writes one.
   Result<> bury_failed_commit();
   /// Within `read`.
