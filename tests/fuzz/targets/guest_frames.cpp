@@ -30,7 +30,8 @@ void check_submission(const wire::Submission& submission) {
   for (const auto* files : {&submission.added(), &submission.changed()}) {
     for (const auto& file : *files) {
       INVARIANT(paths.insert(file.path()).second);
-      INVARIANT(file.path().ends_with(".py") && !file.path().contains('\0') && file.mode() <= 0777);
+      // A glob that matches a folder matches all that is in it.
+      INVARIANT((file.path() + '/').contains(".py/") && !file.path().contains('\0') && file.mode() <= 0777);
       for (const auto part : split(file.path(), '/')) INVARIANT(!part.empty() && part != "." && part != "..");
     }
   }
