@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json.hpp"
+#include "base/json_depth.hpp"
 #include "base/text.hpp"
 #include "evidence/verdicts.hpp"
 #include "store/records.hpp"
@@ -16,13 +17,6 @@ constexpr std::size_t max_metrics_file_bytes = 64 * KiB;
 constexpr int max_caveats = 16;
 constexpr int max_rewards = 32;
 constexpr std::size_t max_label_bytes = 200;
-
-std::size_t depth_of(const Json& value) {
-  if (!value.is_structured()) return 0;
-  std::size_t deepest = 0;
-  for (const auto& part : value) deepest = std::max(deepest, depth_of(part));
-  return deepest + 1;
-}
 
 Result<std::string> read_metrics(std::string_view text) {
   if (text.size() > max_metrics_file_bytes) return failure(formatted("it is over {}", format_size(max_claim_bytes)));

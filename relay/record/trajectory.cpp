@@ -3,6 +3,7 @@
 #include <map>
 #include <set>
 
+#include "base/json_depth.hpp"
 #include "base/text.hpp"
 #include "crypto/hash.hpp"
 #include "dialects/loose_json.hpp"
@@ -20,18 +21,12 @@ constexpr std::size_t max_quoted_depth = 100;
 
 double usd(std::uint64_t micro_usd) { return static_cast<double>(micro_usd) / 1e6; }
 
-bool nests_within(const Json& value, std::size_t levels) {
-  if (!value.is_structured()) return true;
-  return levels > 0 &&
-         std::all_of(value.begin(), value.end(), [&](const Json& inner) { return nests_within(inner, levels - 1); });
-}
-
 /// ATIF wants an object, and a model may write anything.
 Json arguments_json(const std::string& text) {
   if (trim(text).empty()) return Json::object();
   if (most_values_in(text) <= max_values_in_arguments) {
     auto parsed = parse_json(text);
-    if (parsed && parsed->is_object() && nests_within(*parsed, max_quoted_depth)) return *std::move(parsed);
+    if (parsed && parsed->is_object() && depth_of(*parsed) <= max_quoted_depth) return *std::move(parsed);
   }
   return {{"raw", text}};
 }
@@ -160,7 +155,7 @@ class Builder {
       if (!one.is_object()) continue;
       const auto text = compact_json(one);
       if (!defined_.insert(sha256(text)).second) continue;
-      if (!nests_within(one, max_quoted_depth)) one = {{"raw", text}};
+      if (depth_of(one) > max_quoted_depth) one = {{"raw", text}};
       definitions_.push_back(std::move(one));
     }
   }
