@@ -35,7 +35,7 @@ def bounds_in(value):
     """Of "4 MiB" or "1 to 1,000". "As set" has none."""
     if value.startswith("As set"):
         return []
-    *least, most = value.rstrip(" †").split(" to ")
+    *least, most = value.removesuffix(" †").split(" to ")
     return [*(Bound(written, -1) for written in least), Bound(most, 1)]
 
 

@@ -31,6 +31,10 @@ def release_of(paddock):
     return FOLDER / paddock("--version", "--json", expect=0).json["version"].rpartition(".")[0]
 
 
+def read(release, name):
+    return json.loads((release / name).read_text())
+
+
 def memory_folder(state, project):
     return state / "memory" / hashlib.sha256(os.fsencode(project)).hexdigest()[:16]
 
@@ -70,7 +74,7 @@ class Thawed:
         memory_folder(self.state, FROZEN_WORK / "project").rename(memory_folder(self.state, self.project))
 
     def read(self, name):
-        return json.loads((self.release / name).read_text())
+        return read(self.release, name)
 
     def use_provider(self, provider):
         self.paddock.env["LAB_KEY"] = provider.key

@@ -1,6 +1,5 @@
 """What each release left behind keeps working, and so do its commands, flags and JSON. See docs/compatibility.md."""
 
-import json
 import re
 import tarfile
 
@@ -26,14 +25,10 @@ def thawed(release, paddock, projects):
     return Thawed(release, paddock)
 
 
-def rows_of(release, name):
-    return json.loads((release / name).read_text())
-
-
 def test_every_command_argument_and_flag_of_this_version_is_frozen(paddock):
     release = frozen.release_of(paddock)
     assert release in frozen.releases(), "run tests/frozen/freeze.py"
-    then = {row["command"]: row["words"] for row in rows_of(release, "commands.json")}
+    then = {row["command"]: row["words"] for row in frozen.read(release, "commands.json")}
     added = [
         f"{command} {word}"
         for command, words in frozen.grammar_of(paddock).items()
@@ -45,9 +40,9 @@ def test_every_command_argument_and_flag_of_this_version_is_frozen(paddock):
 
 def test_the_manual_names_just_the_commands_whose_json_is_not_frozen(paddock):
     release = frozen.release_of(paddock)
-    commands = {row["command"] for row in rows_of(release, "commands.json")}
+    commands = {row["command"] for row in frozen.read(release, "commands.json")}
     leaves = commands - {command.rpartition(" ")[0] for command in commands}
-    asked = [" ".join(row["args"]) for name in ("answers.json", "shapes.json") for row in rows_of(release, name)]
+    asked = [" ".join(row["args"]) for name in ("answers.json", "shapes.json") for row in frozen.read(release, name)]
     missing = {leaf for leaf in leaves if not any(f"{line} ".startswith(f"{leaf} ") for line in asked)}
 
     page = (REPOSITORY / "docs/compatibility.md").read_text()
@@ -92,7 +87,7 @@ def test_a_handover_verifies_where_nothing_else_of_its_run_is(thawed):
 
 
 def test_every_command_argument_and_flag_is_still_accepted(release, paddock):
-    commands = rows_of(release, "commands.json")
+    commands = frozen.read(release, "commands.json")
     for row in commands:
         # A command line is parsed whole before the help is printed, and nothing else is then done.
         said = paddock(*row["command"].split(), *row["words"], "--help")
